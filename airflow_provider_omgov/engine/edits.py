@@ -8,7 +8,8 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.plan import Step
-from airflow_provider_omgov.engine.summaries import describe, listed
+from airflow_provider_omgov.engine.provenance.overwrites import Overwrite, of_labels
+from airflow_provider_omgov.engine.summaries import describe, describe_overwrites, listed
 from airflow_provider_omgov.openmetadata.drafts import Draft, draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.patch import difference, essence
@@ -68,9 +69,17 @@ class _Write:
 
 
 def plan_edit(
-    server: Server, asset: StoredAsset, edit: Edit, needs: Sequence[Step] = (), check: ReadBack | None = None
+    server: Server,
+    asset: StoredAsset,
+    edit: Edit,
+    needs: Sequence[Step] = (),
+    check: ReadBack | None = None,
+    overwrites: Callable[[Asset, Asset], Iterable[Overwrite]] = lambda *_: (),
 ) -> AssetStep | Change:
-    """The step for an edit that would change the asset, or else the finding that it would not."""
+    """The step for an edit that would change the asset, or else the finding that it would not.
+
+    `overwrites` compares the fields that the edit keeps, before and after it.
+    """
     before, draft = asset.load(), asset.load()
     try:
         problems = edit(draft)
@@ -80,9 +89,10 @@ def plan_edit(
         return Change.failure(asset.fqn, error, asset.kind)
     if not operations:
         return refusal(asset, problems) if problems else _with_nothing_to_write(draft)
-    planned = Change(asset.fqn, "updated", intern(describe(before, draft)), asset.kind)
+    of_people = list(describe_overwrites([*overwrites(before, draft), *of_labels(before, draft)]))
+    planned = Change(asset.fqn, "updated", intern("; ".join((describe(before, draft), *of_people))), asset.kind)
     return AssetStep(
-        [refusal(asset, problems) if problems else planned],
+        [refusal(asset, [*problems, *of_people]) if problems else planned],
         write := _Write(server, asset, edit),
         needs=needs,
         content=digest(essence(operations), length=32),

@@ -1,7 +1,9 @@
 """Says in words how an edit changes an asset."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from airflow_provider_omgov.engine.provenance.overwrites import Overwrite
+from airflow_provider_omgov.engine.provenance.rule import who
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset, Labelled, own
@@ -14,6 +16,12 @@ def describe(before: Asset, after: Asset, new_paths: Mapping[str, str] | None = 
     """`new_paths` says what the columns have become, where that is not what they were."""
     moves = new_paths or {path: path for path in before.parts()}
     return "; ".join((*_of_columns(before, after, moves), *_of_asset(before, after))) or ONLY_STATE
+
+
+def describe_overwrites(overwrites: Sequence[Overwrite]) -> Iterator[str]:
+    """One phrase for the people's values that are overwritten, and one for those that are restored."""
+    for verb in sorted({it.verb for it in overwrites}):
+        yield f"{verb} the {listed(it.what for it in overwrites if it.verb == verb)} that {who(())} set"
 
 
 def listed(items: Iterable[str], most: int = 8) -> str:

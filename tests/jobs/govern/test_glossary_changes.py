@@ -17,6 +17,7 @@ from airflow_provider_omgov.spec.jobs.glossary import RetireGlossariesSpec
 from airflow_provider_omgov.spec.jobs.organization import DeleteUnusedSpec, OrganizationSpec
 from tests.support.glossary import Glossary
 from tests.support.payloads import label, ref, tags_of
+from tests.support.plans import of_people
 from tests.support.proxy import Reply
 from tests.support.runner import runner
 from tests.support.tasks import counts
@@ -247,9 +248,15 @@ def test_a_term_is_deprecated_only_once_no_file_has_it(glossary):
 def test_a_persons_value_comes_back_when_force_leaves(glossary, rules):
     rules.apply(text := "name,description\nA,v1\n")
     glossary.edit("A", description="mine")
-    for force, expected in ((True, "v1"), (False, "mine")):
-        rules.apply(text, force=force)
+    for force, expected, verb in ((True, "v1", "overwrites"), (False, "mine", "restores")):
+        assert of_people(rules.apply(text, force=force).changes) == [f"{verb} the description"]
         assert glossary.term("A")["description"] == expected
+
+
+def test_a_plan_tells_a_persons_text_from_the_files_own(glossary, rules):
+    glossary.add("A", description="mine")
+    for cell, said in (("v1", ["overwrites the description"]), ("v2", []), ("", ["restores the description"])):
+        assert of_people(rules.apply(f"name,description\nA,{cell}\nB,{cell}\n").changes) == said
 
 
 def test_a_display_name_comes_back(glossary):

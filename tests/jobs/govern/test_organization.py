@@ -22,6 +22,7 @@ from airflow_provider_omgov.spec.jobs import IngestSpec
 from airflow_provider_omgov.spec.jobs.curation import Declared, RulesSpec, SelectorRule
 from airflow_provider_omgov.spec.jobs.organization import DeleteUnusedSpec, OrganizationSpec, ServicesSpec
 from tests.support.payloads import add, ref
+from tests.support.plans import of_people
 from tests.support.proxy import Reply
 from tests.support.runner import runner
 from tests.support.tasks import counts, fails, run
@@ -163,14 +164,14 @@ def kind(request, admin, unique):
 def test_a_persons_value_stays_unless_overwritten_and_then_comes_back(kind, apply, get):
     route, name, declare = kind
     assert "kept the description that a person" in str(list(apply(**declare("ours"))))
-    for declared, expected in [
-        (declare("ours", overwrite=True), "ours"),
-        (declare("newer", overwrite=True), "newer"),
-        (declare("newer"), "theirs"),
-        (declare("ours", overwrite=True), "ours"),
-        ({"delete_unused": True}, "theirs"),
+    for declared, expected, said in [
+        (declare("ours", overwrite=True), "ours", ["overwrites the description"]),
+        (declare("newer", overwrite=True), "newer", []),
+        (declare("newer"), "theirs", ["restores the description"]),
+        (declare("ours", overwrite=True), "ours", ["overwrites the description"]),
+        ({"delete_unused": True}, "theirs", ["restores the description"]),
     ]:
-        apply(**declared)
+        assert of_people(apply(**declared)) == said
         assert get(route, name)["description"] == expected
 
 

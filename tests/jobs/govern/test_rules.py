@@ -10,6 +10,7 @@ from airflow_provider_omgov.engine.review import fingerprint
 from airflow_provider_omgov.spec.jobs import IngestSpec
 from airflow_provider_omgov.spec.jobs.curation import AssetRule, Declared, RulesSpec, SelectorRule
 from tests.support.payloads import add, label, ref
+from tests.support.plans import of_people
 from tests.support.runner import runner
 from tests.support.scripted_lake import field
 
@@ -139,10 +140,12 @@ def test_a_persons_values_come_back(put_table, apply, curation, om, person, team
 
     [kept] = (it for it in apply(assets={"sales.t": values}) if it.kind == "table")
     assert (kept.action, curation()) == ("skipped", theirs)
-    apply(assets={"sales.t": values | {"overwrite": True}})
-    apply(assets={"sales.t": values | {"overwrite": True, "tier": "Tier2", "description": "Ours again"}})
+    which = "certification, description, description of email, owners, tag PII.NonSensitive on email, tag Tier.Tier4"
+    assert of_people(apply(assets={"sales.t": values | {"overwrite": True}})) == [f"overwrites the {which}"]
+    changed = {"overwrite": True, "tier": "Tier2", "description": "Ours again"}
+    assert of_people(apply(assets={"sales.t": values | changed})) == []
     assert all(curation()[name] != value for name, value in theirs.items())
-    apply(assets={"sales.t": values} if reverted == "overwrite" else {})
+    assert of_people(apply(assets={"sales.t": values} if reverted == "overwrite" else {})) == [f"restores the {which}"]
     assert curation() == theirs
 
 
@@ -151,6 +154,15 @@ def test_a_plan_tells_a_new_description_from_a_withdrawn_one(put_table, apply, p
     apply({"description": "Ours"})
     [change] = plan({"select": {"column": "id"}, "description": "Ours"}).changes
     assert change.detail == "description of id; description removed from the asset"
+
+
+def test_a_plan_names_each_overwrite_of_a_persons_text_even_on_an_asset_that_fails(put_table, apply, plan, om):
+    put_table(description="Theirs")
+    apply(rule := {"description": "Ours", "overwrite": True})
+    om.edit("sales.t", description="Theirs")  # the same text that is remembered
+    assert of_people(plan(rule).changes) == ["overwrites the description"]
+    [failure] = plan(rule, {"tier": "Tier1"}, {"tier": "Tier2"}).changes
+    assert (failure.action, of_people([failure])) == ("failed", ["overwrites the description"])
 
 
 def test_an_edit_since_the_overwrite_is_what_stays(put_table, apply, curation, om):

@@ -9,6 +9,7 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.edits import define_property, plan_edit
 from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.provenance.overwrites import Overwrite, of_field
 from airflow_provider_omgov.engine.provenance.rule import who
 from airflow_provider_omgov.engine.provenance.values import ClaimedField
 from airflow_provider_omgov.engine.restrictions import stored_restrictions
@@ -148,7 +149,7 @@ class Curator:
         self, asset: StoredAsset, settle: Callable[[Asset], Settlement], needs: Sequence[Step] = ()
     ) -> Step | Change:
         """The step that settles an asset, or the finding that none is needed, with the remarks in its line."""
-        item = plan_edit(self._server, asset, edit := _Settling(settle), needs)
+        item = plan_edit(self._server, asset, edit := _Settling(settle), needs, overwrites=self._overwrites)
         remarks = edit.remarks
         change = item if isinstance(item, Change) else item.changes[0]
         if not remarks or change.action == "failed":
@@ -157,6 +158,12 @@ class Curator:
             change = replace(change, action="skipped", detail="")
         change = replace(change, detail="; ".join(filter(None, (change.detail, *remarks))))
         return change if isinstance(item, Change) else replace(item, changes=[change])
+
+    def _overwrites(self, before: Asset, after: Asset) -> Iterator[Overwrite]:
+        """The people's values that an edit overwrites or restores. The tier is a label, and is found with those."""
+        for name in sorted((self.claimed(before) | self.claimed(after)) - {"tier"}):
+            old, new = (self.field(it, name, lambda _: True) for it in (before, after))
+            yield from of_field(old, new, in_words(name))
 
     def _resolve(self, kind: str, name: str, declared: Any) -> Any:
         """A declared value as it is stored on this kind of asset."""

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.provenance.overwrites import Overwrite
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims, Holder, who
 from airflow_provider_omgov.engine.provenance.values import set_entry, value_digest
 from airflow_provider_omgov.jobs.govern.glossary import claims
@@ -46,6 +47,8 @@ class TermMerge:
         self.claim.created |= entry.is_adopted
         self.changed: list[str] = []
         """The fields that changed."""
+        self.overwrites: list[Overwrite] = []
+        """The people's values among those."""
         self._kept: dict[str, list[str]] = {}
 
     def place(self) -> Place:
@@ -124,11 +127,15 @@ class TermMerge:
         may_undo = is_ours and not run.force and (run.prune or (name in PLACE and new != old))
         if may_undo and name in replaced and replaced[name].said == new:
             result = self._restored(name, replaced.pop(name).value, otherwise=wanted)
+            if result and field_digest(name, result) not in (old, new):
+                self.overwrites.append(Overwrite("restores", _in_words(name)))
         else:
             action = held.decide(old, new, overwrite=run.force, change_replaces=Holder.PERSON)
             result = wanted if action is Action.WRITE else stored
             # In a term that we made, a value that the file gives counts as ours unless it is noted as a person's.
             if not is_ours and (action is Action.WRITE or (action is Action.LEAVE and self.claim.created)):
+                if stored and old != new and not held.others_holding(old):
+                    self.overwrites.append(Overwrite("overwrites", _in_words(name)))
                 value = names_of(stored) if name in REFERRING else stored
                 replaced[name] = Replaced(value=value, said=next(map(str, held.mine), None))
                 if self.claim.created and value in (None, "", []) and not held.mine:
@@ -145,6 +152,8 @@ class TermMerge:
             return stored
         empty = self._run.tree.top if name == "parent" else None
         result = self._restored(name, before.value if before else empty, otherwise=stored) if is_ours else stored
+        if result and field_digest(name, result) != old:
+            self.overwrites.append(Overwrite("restores", _in_words(name)))
         return self._record(name, [], stored, result, None)
 
     def _restored(self, name: str, value: Any, otherwise: Any) -> Any:
@@ -194,7 +203,11 @@ class TermMerge:
     def _record(self, name: str, said: list[str], stored: Any, result: Any, kept_for: list[str] | None) -> Any:
         set_entry(self.term.state.imported, self._run.claimant, name, sorted(said) or None)
         if result != stored:
-            self.changed.append(name.replace("_", " "))
+            self.changed.append(_in_words(name))
         if kept_for is not None:
-            self._kept.setdefault(f"{who(kept_for)}'s" if kept_for else "a person's", []).append(name.replace("_", " "))
+            self._kept.setdefault(f"{who(kept_for)}'s" if kept_for else "a person's", []).append(_in_words(name))
         return result
+
+
+def _in_words(name: str) -> str:
+    return name.replace("_", " ")

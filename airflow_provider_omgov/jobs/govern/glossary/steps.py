@@ -12,7 +12,7 @@ from itertools import groupby
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.plan import Plan, Step
-from airflow_provider_omgov.engine.summaries import ONLY_STATE
+from airflow_provider_omgov.engine.summaries import ONLY_STATE, describe_overwrites
 from airflow_provider_omgov.jobs.govern.glossary.claims import PLACE, claims_on
 from airflow_provider_omgov.jobs.govern.glossary.entries import TermEntry
 from airflow_provider_omgov.jobs.govern.glossary.merge import TermImport, TermMerge
@@ -156,7 +156,8 @@ class TermSteps:
         verbs = [verb for name, verb in zip(PLACE, ("renamed", "moved"), strict=True) if name in merge.changed]
         moved = f"{' and '.join(verbs)} from {entry.term.fqn}" if verbs else ""
         fields = ", ".join(it for it in merge.changed if it not in PLACE) if merge.changed else ONLY_STATE
-        return Change(entry.fqn, "updated", "; ".join(filter(None, (moved, fields, *notes))), _KIND)
+        of_people = describe_overwrites([it for it in merge.overwrites if it.what not in PLACE])
+        return Change(entry.fqn, "updated", "; ".join(filter(None, (moved, fields, *of_people, *notes))), _KIND)
 
 
 def _depth(entry: TermEntry) -> int:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from airflow_provider_omgov.engine.provenance.overwrites import of_field
 from airflow_provider_omgov.engine.provenance.values import set_entry
+from airflow_provider_omgov.engine.summaries import describe_overwrites
 from airflow_provider_omgov.jobs.govern.curate.refusals import Refusals
 from airflow_provider_omgov.jobs.govern.organization.fields import DOMAIN_TYPE, field_of
 from airflow_provider_omgov.jobs.govern.organization.record import Key, MarkRecord
@@ -62,6 +64,7 @@ def settle(people: People, record: MarkRecord, declared: Declaration, stored: Un
     for name, notes in others.items():
         _load(unit.state, name, in_force(people, notes, stored), people, stored)
     _load(unit.state, mark, held, people, stored)
+    field_as_found = partial(field_of, people, unit.clone())
 
     is_ours = not stored.id or record.has_made(stored)
     defaults: dict[str, Any] = {"type": DOMAIN_TYPE} if is_ours and unit.kind == "domain" else {}
@@ -82,8 +85,9 @@ def settle(people: People, record: MarkRecord, declared: Declaration, stored: Un
             refusals.add(it, in_words(name), overwrite=overwrite)
 
     claims = dict(_claims(unit.state, mark))
-    unit.state = State()
     written = [name for name in (*wanted, *unwanted) if was(name) != _stored_key(people, unit, name)]
+    overwrites = [it for name in written for it in of_field(field_as_found(name), field_named(name), in_words(name))]
+    unit.state = State()
     shares = not (is_ours or declared.has_left) and any(it.made or it.maker for it in others.values())
     notes = EntityNotes(made=stored.id if is_ours else "", shares=shares, fields=claims)
     before = {name: held.get(name, _NO_CLAIM).model_copy(update={"stored": was(name)}) for name in written}
@@ -93,7 +97,7 @@ def settle(people: People, record: MarkRecord, declared: Declaration, stored: Un
         notes.model_copy(update={"before": before}),
         written,
         withdrawn=sum(bool(held[name].value) for name in unwanted),
-        remarks=refusals.remarks(),
+        remarks=[*describe_overwrites(overwrites), *refusals.remarks()],
     )
 
 
