@@ -41,7 +41,8 @@ class _Level:
 class TierNotifier(BaseNotifier):
     """Send one message for each level that has failures. The notifiers' templates see it as `alert`.
 
-    :param levels: From a tier, or a tuple of tiers, to a notifier or a list of them.
+    :param levels: From a tier, or a tuple of tiers, to a notifier, a function of the context, or a list of them.
+        Write a tier of your own as "Tier.Gold".
     :param default: For every other tier, and for assets that have none.
     :param unknown: The tier, or "default", as which a failure of unknown tier counts. The most urgent unless given.
     :param timeout: Seconds for OpenMetadata. Airflow ends a failed task's process after 20, callbacks and all.

@@ -44,7 +44,10 @@ class TableFiles:
 
 
 class FileTable(Protocol):
-    """A table in one format. It is made from a `TableRef`, its `Store` and the source's `Options`."""
+    """A table in one format. It is made from a `TableRef`, its `Store` and the source's `Options`.
+
+    A new format is such a class, a pattern in `_NAMES`, a line in `reader.py` and a name in the spec's `FORMATS`.
+    """
 
     def spec(self) -> "TableSpec": ...
 

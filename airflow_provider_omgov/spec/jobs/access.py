@@ -56,7 +56,7 @@ class RestrictSpec(AccessSettings, RestrictEntry, JobSpec):
     job = "jobs.govern.restrict.job:Restricting"
 
     select: Annotated[tuple[Selection, ...], BeforeValidator(several, Selector | list[Selector])]
-    """The assets to hide: one selector, or several."""
+    """The assets to hide: one selector, or several. A schema, database or service is hidden only if all in it is."""
     policy: OptionalText = None
     """The name of a policy to add the rule to, instead of making one."""
     role: OptionalText = None

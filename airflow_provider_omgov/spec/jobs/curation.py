@@ -20,7 +20,7 @@ class CuratedValues(Arguments):
     """The values that can be kept on an asset, besides its tags."""
 
     description: OptionalText = None
-    """A description, in Markdown."""
+    """A description, in Markdown. It replaces the source's comment, which comes back when it is withdrawn."""
     owners: Texts = ()
     """Users by name or e-mail address, or one team of type Group. Write `team:finance` if a user has that name too."""
     domain: OptionalText = None
@@ -32,7 +32,8 @@ class CuratedValues(Arguments):
     data_products: Texts = ()
     """Data products of the asset's domain. Those that others added stay."""
     properties: Options = {}
-    """Custom properties' values by name. A property that is missing is defined, as text or as a number."""
+    """Custom properties' values by name. A property that is missing is defined, as text or as a number. Define any
+    other type in OpenMetadata first. In a rules file, `365` is a number; `"365"`, `010` and `1.10` are text."""
     overwrite: Flag = False
     """Replace values that a person or another task set, instead of leaving them. A person's value is remembered."""
 

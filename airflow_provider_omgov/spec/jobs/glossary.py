@@ -20,7 +20,7 @@ class GlossarySpec(JobSpec):
     glossary: Text
     """The glossary's name. It is created if it is missing."""
     file: Text
-    """The CSV file: a bucket's URI, or a path from the folder of the DAG or of the rules file."""
+    """The CSV file, of up to 64 MiB: a bucket's URI, or a path from the folder of the DAG or of the rules file."""
     aws_conn_id: OptionalText = None
     """The connection for a file in a bucket."""
     former_name: OptionalText = None

@@ -90,13 +90,13 @@ class GateSpec(JobSpec):
     inlets: Texts = ()
     """Inputs by URI or FQN."""
     tags: Texts = ()
-    """The forbidden tags or terms, on the asset or on any of its columns."""
+    """The forbidden tags or terms, with their children, on the asset or on any of its columns."""
     require_owner: Flag = True
     """Fail if an input has no owner."""
     require_passing_tests: Flag = True
-    """Fail if an input has a test whose last result is not a pass."""
+    """Fail if an input has a test whose latest result is `Failed` or `Aborted`. One that has not run passes."""
     warn_only: Flag = False
-    """Log and report the breaches, and let the pipeline go on."""
+    """Log and report the breaches, and let the pipeline go on. An input that cannot be read still fails."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

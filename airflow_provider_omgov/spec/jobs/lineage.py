@@ -37,7 +37,7 @@ class LineageSpec(JobSpec):
     edges: Annotated[tuple[_Edge, ...], ONE_OR_MORE] = ()
     """Edges, with their column links."""
     file: Texts = ()
-    """YAML or CSV files of edges: paths, relative to the DAG's folder, or buckets' URIs."""
+    """YAML or CSV files of edges, of up to 64 MiB each: paths, relative to the DAG's folder, or buckets' URIs."""
     csv_options: Options = {}
     """Options of `CsvSource`, such as `encoding`, for a CSV file whose form is not detected."""
     sql: Annotated[tuple[str, ...], ONE_OR_MORE] = ()
@@ -51,7 +51,7 @@ class LineageSpec(JobSpec):
     dialect: Annotated[str, text_or("ansi")] = "ansi"
     """The SQL's dialect: `ansi`, or one of sqlglot's, such as `postgres` or `starrocks`."""
     events: Annotated[tuple[Any, ...], read_by(_events_or_files, str | list[str | dict[str, Any]])] = ()
-    """OpenLineage events, as dicts or as JSON or JSON Lines files."""
+    """OpenLineage events, as dicts or as JSON or JSON Lines files of up to 64 MiB each."""
     namespaces: Options = {}
     """From a namespace or URI prefix to the service, database or schema that catalogues it."""
     aws_conn_id: OptionalText = None
