@@ -19,7 +19,6 @@ from airflow_provider_omgov.jobs.ingest.parents import Parents
 from airflow_provider_omgov.jobs.ingest.planner import restrictions_of
 from airflow_provider_omgov.jobs.ingest.update import TableUpdate, plan_table
 from airflow_provider_omgov.jobs.source_tables import Located, all_tables
-from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.state import SourceState
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
@@ -129,7 +128,7 @@ def _ingest(session: DrainSession, source: Source, records: Mapping[str, TableRe
 
     plan, planned = Plan(), dict(each(list(records), plan_one, "Finding tables"))
     written = [fqn for fqn, it in planned.items() if isinstance(it, Step)]
-    parents.provide(plan, written, restrictions, list(map(names.place, records)))
+    parents.provide(plan, written, restrictions, records)
     plan.add(*(it for it in planned.values() if not isinstance(it, Exception)))
     failures = {fqn: _verdict(it, f"{fqn}: ") for fqn, it in planned.items() if isinstance(it, Exception)}
     return session.apply(plan, records) | failures

@@ -66,10 +66,10 @@ class Parents:
                 )
 
     def provide(
-        self, plan: Plan, tables: Sequence[str], guards: Sequence[Restriction], located: Sequence[Located]
+        self, plan: Plan, tables: Sequence[str], guards: Sequence[Restriction], all_fqns: Iterable[str]
     ) -> None:
         """Add the steps that create or restore what the tables of these FQNs need, from the top down."""
-        contents = [names.place(it.fqn) for it in located] if guards else []
+        contents = list(map(names.place, all_fqns)) if guards else []
         for depth, kind in enumerate(("databaseService", "database", "databaseSchema"), start=1):
             wanted = [Asset.new(kind, *path) for path in sorted({names.split(fqn)[:depth] for fqn in tables})]
             stored = (self._stored[it.fqn] for it in wanted if it.fqn in self._stored)

@@ -77,7 +77,7 @@ class Ingestion(Job[IngestSpec]):
                 plan.add(item)
 
         parents.read_schemas(it.fqn for it in tables)
-        parents.provide(plan, list(steps), restrictions, scan.located)
+        parents.provide(plan, list(steps), restrictions, (it.fqn for it in scan.located))
         present = {*steps, *(fqn for fqn, table in scan.stored.items() if not table.deleted)}
         with_schemas = [it for it in scan.mine if it.fqn in present]
         plan.add(*parents.describe(scan.listing, scan.origins, with_schemas))
