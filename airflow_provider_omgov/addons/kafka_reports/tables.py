@@ -103,6 +103,7 @@ def _ingest(session: DrainSession, source: Source, records: Mapping[str, TableRe
     server = session.server
     try:
         parents, restrictions = Parents(server, source), restrictions_of(server, source.service)
+        parents.read_schemas(records)
     except Exception as error:
         return dict.fromkeys(records, _verdict(error))
     referrers = Referrers(partial(all_tables, server, source))
