@@ -43,8 +43,8 @@ class Capacity:
 
     def __str__(self) -> str:
         return (
-            f"{self.waiting_threads} threads for requests, or {self.editing_threads} for tagging; "
-            f"{self.scanning_threads} and {self.scanning_memory // _MIB} MiB for scans"
+            f"threads: {self.waiting_threads} for requests, {self.editing_threads} for tagging, "
+            f"{self.scanning_threads} for scans; memory for scans: {self.scanning_memory // _MIB} MiB"
         )
 
 

@@ -134,7 +134,7 @@ class Runner:
 
 def apply_plan(plan: Plan, report: Report, *, dry_run: bool, is_stopped: Callable[[], bool] = lambda: False) -> None:
     """Log a plan and apply it. The report fills as the work goes, so a task that is stopped knows what it did."""
-    log.info("This worker allows %s.", capacity())
+    log.info("This worker's %s.", capacity())
     title = "Plan of a dry run, which writes nothing" if dry_run else "Plan"
     log.info("%s:%s", title, "" if plan.changes else " nothing to change.")
     for change in plan.changes:

@@ -78,7 +78,7 @@ def test_the_whole_job_with_each_task_in_its_own_pod(airflow, lakehouse, admin, 
     kubectl("delete", "pods", "-l", "dag_id=govern_lakehouse")
     log = airflow.log(job, "ingest_lake")
     assert "created   lake.default.교통.승하차" in log
-    assert "8 threads for requests, or 8 for tagging; 1 and 307 MiB for scans" in log
+    assert "threads: 8 for requests, 8 for tagging, 1 for scans; memory for scans: 307 MiB" in log
     assert "eyJ" not in log  # each JWT starts so
 
 

@@ -21,7 +21,7 @@ def test_a_reader_with_a_cluster_gets_a_governed_lakehouse(airflow, admin, bot, 
     [run] = map(route, airflow.get("/dags/tutorial/dagRuns")["dag_runs"])
     cluster.until(lambda: airflow.get(run)["state"] in ("success", "failed"), "end of the run")
     tasks = airflow.get(f"{run}/taskInstances")["task_instances"]
-    assert [it["state"] for it in tasks] == ["success"] * 4, [(it["task_id"], it["state"]) for it in tasks]
+    assert [it["state"] for it in tasks] == ["success"] * 4, airflow.log(run, "governance.apply")
     assert len(cluster.pods("dag_id=tutorial")) == 4
 
     shop = Catalog(admin, "shop")

@@ -22,7 +22,7 @@ def plan_deletions(catalog: Catalog, released: Step) -> Iterator[list[Step]]:
     waiting = list(_defined(catalog))
     while free := [it for it in waiting if not uses.why_it_stays(it, going)]:
         later = Uses(catalog, "")
-        lines = (Change(it.fqn, "deleted", "a task defined it, and it is unused", it.kind) for it in free)
+        lines = (Change(it.fqn, "deleted", "this provider defined it, and it is unused", it.kind) for it in free)
         writes = (partial(_delete, catalog, later, it) for it in free)
         yield [Step([line], write, needs=[released]) for line, write in zip(lines, writes, strict=True)]
         going.update((it.kind, it.fqn) for it in free)
