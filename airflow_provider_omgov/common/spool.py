@@ -5,9 +5,10 @@ import threading
 import weakref
 import zlib
 from collections.abc import Iterator, Mapping
+from io import BytesIO
 from os import SEEK_END
-from tempfile import SpooledTemporaryFile
-from typing import Any, Generic, TypeVar
+from tempfile import TemporaryFile
+from typing import IO, Any, Generic, TypeVar
 
 from airflow_provider_omgov.common.errors import OmgovError
 
@@ -24,8 +25,7 @@ class _Spool:
     _current: "weakref.ref[_Spool] | None" = None
 
     def __init__(self) -> None:
-        self._file = SpooledTemporaryFile(MOST_IN_MEMORY, buffering=0)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        self._file: IO[bytes] = BytesIO()
 
     @classmethod
     def current(cls) -> "_Spool":
@@ -39,8 +39,10 @@ class _Spool:
         with _LOCK:
             try:
                 start = self._file.seek(0, SEEK_END)
-                while content:
-                    content = content[self._file.write(content) :]
+                if isinstance(self._file, BytesIO) and start + len(content) > MOST_IN_MEMORY:
+                    self._file = _on_disk(self._file.getvalue())
+                    weakref.finalize(self, self._file.close)
+                _write_all(self._file, content)
             except OSError as error:
                 raise OmgovError(
                     f"A task this large needs a temporary file, which cannot be written ({error.strerror}); "
@@ -52,6 +54,22 @@ class _Spool:
         with _LOCK:
             self._file.seek(start)
             return self._file.read(size)
+
+
+def _on_disk(content: bytes) -> IO[bytes]:
+    """A temporary file with these bytes. `SpooledTemporaryFile` would lose them if the disk were full."""
+    file = TemporaryFile(buffering=0)  # noqa: SIM115
+    try:
+        _write_all(file, content)
+    except OSError:
+        file.close()
+        raise
+    return file
+
+
+def _write_all(file: IO[bytes], content: bytes) -> None:
+    while content:
+        content = content[file.write(content) :]
 
 
 class Spooled(Generic[_Value]):

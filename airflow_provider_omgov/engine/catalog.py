@@ -122,6 +122,7 @@ class _AssetView(Assets):
     def find_stored(self, kind: str, fqn: str, *, deleted_too: bool = False) -> StoredAsset | None:
         if not self._is_planning:
             return super().find_stored(kind, fqn, deleted_too=deleted_too)
+        fqn = names.as_listed(fqn)
         stored = self._stored(kind, fqn, deleted_too)
         if stored is None and fqn in self._drafts.names(kind):  # one of them may restore it
             stored = self._stored(kind, fqn, deleted_too=True)

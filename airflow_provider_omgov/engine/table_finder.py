@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.common.threads import shared_cache
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.assets import Assets
@@ -15,12 +16,13 @@ _LISTED_PER_WANTED = 8
 
 
 class TableFinder:
-    """It keeps its listings, so it serves one plan."""
+    """Finds the tables that one plan needs. It keeps its listings, so a later plan needs a new one."""
 
     def __init__(self, assets: Assets, *, deleted_too: bool = False) -> None:
         self._assets, self._deleted_too = assets, deleted_too
         self._wanted: dict[str, set[str]] = {}
         """By schema."""
+        self._unlistable: set[str] = set()
         self._size, self._listing = shared_cache(self._read_size), shared_cache(self._read_listing)
         self._schema = shared_cache(lambda fqn: assets.find_stored("databaseSchema", fqn, deleted_too=deleted_too))
 
@@ -32,8 +34,12 @@ class TableFinder:
     def find(self, fqn: str) -> StoredAsset | None:
         self.expect([fqn])
         wanted = len(self._wanted[schema := names.parent(fqn)])
-        if schema and wanted > _FEW and self._size(schema) <= wanted * _LISTED_PER_WANTED:
-            return self._listing(schema).get(fqn)
+        if schema and wanted > _FEW and schema not in self._unlistable:
+            try:
+                if self._size(schema) <= wanted * _LISTED_PER_WANTED:
+                    return self._listing(schema).get(names.as_listed(fqn))
+            except OmgovError:  # one damaged table fails a whole listing, and must not cost the others
+                self._unlistable.add(schema)
         return self._assets.find_stored("table", fqn, deleted_too=self._deleted_too)
 
     def _read_size(self, fqn: str) -> int:

@@ -87,7 +87,7 @@ class Assets:
         return _stored_in(parent.fqn, kind, self._http.pages(KINDS[kind].route, **within, **query))
 
     def _tables_of(self, database: str, query: dict[str, Any]) -> Iterator[StoredAsset]:
-        """The server builds a page on one core, and the next only after it. So many tables are listed by schema."""
+        """A database's tables. Many are listed by schema, side by side, as the server builds a page on one core."""
         first = self._http.get("/tables", limit=FEW_TABLES, database=database, **query)
         if not first.get("paging", {}).get("after"):
             yield from _stored_in(database, "table", first["data"])
@@ -100,8 +100,13 @@ class Assets:
         schemas = [
             it["fullyQualifiedName"] for it in self._http.pages("/databaseSchemas", database=database, include="all")
         ]
+        seen: set[str] = set()
         for tables in all_of(schemas, tables_of, "Listing schemas", LISTING_THREADS):
+            seen.update(it.fqn for it in tables)
             yield from tables
+        if len(seen) < first["paging"].get("total", 0):  # the tables of a schema that was missed would seem absent
+            replies = self._http.pages("/tables", database=database, **query)
+            yield from _stored_in(database, "table", (it for it in replies if it["fullyQualifiedName"] not in seen))
 
     def count_tables(self, schema: AnyAsset) -> int:
         return self._http.count(KINDS["table"].route, databaseSchema=schema.fqn)

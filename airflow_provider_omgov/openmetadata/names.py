@@ -20,6 +20,7 @@ _ESCAPES = {
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]")
 
 _NAME = re.compile(r'"([^"]*)"|([^.]+)')
+_NEEDLESSLY_QUOTED = re.compile(r'(?<![^.])"([^".]+)"(?![^.])')
 _RECENT = 4096
 """Planning asks about the same names many times for each table, so that many answers are kept."""
 
@@ -70,6 +71,11 @@ def join(*names: str) -> str:
 @lru_cache(_RECENT)
 def split(fqn: str) -> tuple[str, ...]:
     return tuple(quoted or plain for quoted, plain in _NAME.findall(fqn))
+
+
+def as_listed(fqn: str) -> str:
+    """The FQN as a listing spells it. A read by name also takes quotes around a name that needs none."""
+    return _NEEDLESSLY_QUOTED.sub(r"\1", fqn) if '"' in fqn else fqn
 
 
 @lru_cache(_RECENT)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata import names, releases
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
@@ -141,14 +141,22 @@ class Quality:
 
         Listing a test costs the server about as much as asking for those of a table that has none.
         """
-        if tables <= _FEW_TABLES or (total := self._http.count(CASES)) > tables:
+        if tables <= _FEW_TABLES or (replies := self._all_cases(most=tables)) is None:
             return self.cases
         by_table: dict[str, list[dict[str, Any]]] = {}
-        for reply in self._http.pages(CASES, fields=CASE_FIELDS):
+        for reply in replies:
             by_table.setdefault(reply["entityLink"].partition("::columns::")[0].removesuffix(">"), []).append(reply)
-        if sum(map(len, by_table.values())) < total:  # a test that paging has missed would seem to pass
-            return self.cases
         return lambda table: [Case.model_validate(_unmasked(it)) for it in by_table.get(link_to(table)[:-1], ())]
+
+    def _all_cases(self, most: int) -> list[dict[str, Any]] | None:
+        """Return every test in the catalog, or None if there are more than `most` or they cannot all be listed."""
+        try:
+            if (total := self._http.count(CASES)) > most:
+                return None
+            replies = list(self._http.pages(CASES, fields=CASE_FIELDS))
+        except OmgovError:  # the cause may be another table's test, or a right that only this listing needs
+            return None
+        return replies if len(replies) >= total else None  # a test that paging has missed would seem to pass
 
     def with_deleted(self, table: Asset) -> list[Case]:
         """Return the table's tests, deleted ones too. Only those may be masked."""

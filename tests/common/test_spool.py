@@ -1,4 +1,5 @@
 import random
+import resource
 import tempfile
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -41,3 +42,16 @@ def test_only_a_large_task_needs_a_folder(monkeypatch, tmp_path):
     assert Spooled(value(0)).load() == value(0)
     with pytest.raises(OmgovError, match="set TMPDIR"):
         [Spooled(value(seed)) for seed in range(10)]
+
+
+@pytest.mark.parametrize("room", [0, 25_000, 75_000])
+def test_a_full_disk_is_named_and_costs_no_earlier_value(room):
+    kept, usual = [], resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
+    try:
+        with pytest.raises(OmgovError, match="set TMPDIR"):
+            kept.extend(Spooled(value(seed)) for seed in range(10))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    kept.append(Spooled(value(len(kept))))
+    assert [it.load() for it in kept] == list(map(value, range(len(kept))))

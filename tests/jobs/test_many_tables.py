@@ -5,6 +5,7 @@ from itertools import pairwise
 import pytest
 
 from airflow_provider_omgov import Edge, Selector
+from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.table_finder import TableFinder
 from airflow_provider_omgov.hooks import OpenMetadataHook
 from airflow_provider_omgov.operators import ApplyRulesOperator, EmitLineageOperator, GovernanceGateOperator
@@ -44,6 +45,35 @@ def test_a_deleted_table_is_found_only_on_request(tables, om, admin):
         for deleted_too in (False, True):
             (finder := TableFinder(server.assets, deleted_too=deleted_too)).expect(tables)
             assert bool(finder.find(tables[0])) is deleted_too
+
+
+@pytest.mark.parametrize("status", [403, 500])
+def test_tables_are_read_by_name_if_their_schema_cannot_be_listed(tables, proxy, status):
+    refusal = Reply.of(status, {"code": status, "message": "No."})
+    proxy.on("GET", "/tables", lambda it: "databaseSchema=" in it.target and "fields=" in it.target and refusal, -1)
+    with OpenMetadataHook().server() as server:
+        (finder := TableFinder(server.assets)).expect(tables)
+        assert finder.find(tables[0]).fqn == tables[0]
+        tries = len(asked(proxy, "/tables"))
+        assert finder.find(tables[1]).fqn == tables[1]
+    assert len(asked(proxy, "/tables")) == tries + 1
+
+
+def test_a_name_in_needless_quotes_is_found_in_a_listing_too(tables, om):
+    quoted = f'{om.service}.default."sales"."t0"'
+    with OpenMetadataHook().server() as server:
+        catalog = Catalog(server)
+        assert len(list(catalog.assets.inside(server.assets.find("database", f"{om.service}.default"), "table")))
+        (finder := TableFinder(server.assets)).expect(tables)
+        found = server.assets.find("table", quoted), finder.find(quoted), catalog.assets.find("table", quoted)
+    assert [it and it.fqn for it in found] == [tables[0]] * 3
+
+
+def test_a_table_is_listed_although_its_schema_is_not(tables, proxy, om):
+    proxy.on("GET", "/databaseSchemas", Reply.of(200, {"data": [], "paging": {"total": 0}}))
+    with OpenMetadataHook().server() as server:
+        database = server.assets.find("database", f"{om.service}.default")
+        assert sorted(it.fqn for it in server.assets.inside(database, "table")) == sorted(tables)
 
 
 def test_the_ends_of_many_edges_come_from_a_listing(tables, proxy):
@@ -97,4 +127,9 @@ class TestGate:
     def test_it_asks_for_each_tables_tests_instead(self, gate, proxy, total):
         empty = Reply.of(200, {"data": [], "paging": {"total": total}})
         proxy.on("GET", "/dataQuality/testCases", lambda it: "entityLink" not in it.target and empty, times=-1)
+        assert counts(gate().report) == {"failed": 1, "unchanged": MANY - 1}
+
+    def test_it_needs_no_right_to_list_all_tests(self, gate, proxy):
+        refusal = Reply.of(403, {"code": 403, "message": "No."})
+        proxy.on("GET", "/dataQuality/testCases", lambda it: "entityLink" not in it.target and refusal, times=-1)
         assert counts(gate().report) == {"failed": 1, "unchanged": MANY - 1}

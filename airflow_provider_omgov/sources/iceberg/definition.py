@@ -19,8 +19,8 @@ KNOWN_TYPE = re.compile(
 )
 
 
-def _spelt(name: str) -> str:
-    """Writers differ in whether a decimal has a space."""
+def _normal_spelling(name: str) -> str:
+    """Return a type's name with a space after a decimal's comma, which only some writers put there."""
     found = name.startswith("decimal") and KNOWN_TYPE.fullmatch(name)
     return f"decimal({found['precision']}, {found['scale']})" if found else name
 
@@ -30,7 +30,7 @@ def _as_text(value: Any) -> Any:
 
 
 class _Part(BaseModel):
-    """The text of a type is shown on its column, and is part of a table's stored version, so it must never change."""
+    """A part of the metadata. A type's text is on its column and in its table's version, so it must never change."""
 
     model_config = ConfigDict(alias_generator=lambda name: name.replace("_", "-"), defer_build=True)
 
@@ -82,7 +82,8 @@ class MapOf(_Part):
 
 
 FieldType = Annotated[
-    Annotated[str, AfterValidator(_spelt)] | Annotated[StructOf | ListOf | MapOf, Field(discriminator="type")],
+    Annotated[str, AfterValidator(_normal_spelling)]
+    | Annotated[StructOf | ListOf | MapOf, Field(discriminator="type")],
     Field(union_mode="left_to_right"),
 ]
 
