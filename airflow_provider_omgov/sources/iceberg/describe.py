@@ -22,7 +22,7 @@ from airflow_provider_omgov.sources.tables import ColumnSpec, PartitionSpec, Tab
 
 _WORD_END = re.compile("[^a-z]")
 _RENAMED = {"timestamptz": "TIMESTAMPZ", "list": "ARRAY"}
-_SMALL = {"total-files-size": 1 << 20, "total-records": 50_000}
+_SMALL = {"total-files-size": 1 << 20, "total-records": 50_000, "last-column-id": 256}
 _INTERVALS = {"INT": "INTEGER-RANGE"} | dict.fromkeys(("DATE", "TIME", "TIMESTAMP", "TIMESTAMPZ"), "TIME-UNIT")
 
 
@@ -57,11 +57,11 @@ def describe_table(identifier: Identifier, document: Document, owner_property: s
 
 
 def _is_small(document: Document) -> bool:
-    """Bytes alone do not tell, as repeated values take almost none. A writer need not give either total."""
+    """Bytes alone do not tell, as repeated values take almost none. A writer need not give every total."""
     current = document.get("current-snapshot-id")
     snapshot: Document = next((it for it in document.get("snapshots") or () if it.get("snapshot-id") == current), {})
-    totals = {key: str((snapshot.get("summary") or {}).get(key)) for key in _SMALL}
-    return all(total.isdecimal() and int(total) <= _SMALL[key] for key, total in totals.items())
+    totals = document | (snapshot.get("summary") or {})
+    return all((total := str(totals.get(key))).isdecimal() and int(total) <= most for key, most in _SMALL.items())
 
 
 def describe_view(document: Document, owner_property: str) -> TableSpec:

@@ -30,15 +30,16 @@ def tables(lake_folder, iceberg):
 
 
 @pytest.mark.parametrize(
-    ("operator", "arguments", "most_rows", "meet"),
+    ("operator", "arguments", "limits", "meet"),
     [
-        (ProfileTablesOperator, {}, 3, True),
-        (QualityTestsOperator, UNIQUE, 3, True),
-        (ProfileTablesOperator, {}, 2, False),
-        (QualityTestsOperator, SQL, 3, False),
+        (ProfileTablesOperator, {}, {"total-records": 3}, True),
+        (QualityTestsOperator, UNIQUE, {}, True),
+        (ProfileTablesOperator, {}, {"total-records": 2}, False),
+        (ProfileTablesOperator, {}, {"last-column-id": 0}, False),
+        (QualityTestsOperator, SQL, {}, False),
     ],
 )
-def test_only_small_tables_are_open_at_once(iceberg, monkeypatch, operator, arguments, most_rows, meet):
+def test_only_small_tables_are_open_at_once(iceberg, monkeypatch, operator, arguments, limits, meet):
     both, open_table = Barrier(2), RowsJob.open_table
 
     def waiting(*given):
@@ -46,7 +47,7 @@ def test_only_small_tables_are_open_at_once(iceberg, monkeypatch, operator, argu
             both.wait(60 if meet else 0.5)
         return open_table(*given)
 
-    monkeypatch.setitem(describe._SMALL, "total-records", most_rows)
+    monkeypatch.setattr(describe, "_SMALL", describe._SMALL | limits)
     monkeypatch.setattr(RowsJob, "open_table", waiting)
     run(operator, source=iceberg, **arguments)
     assert both.broken != meet

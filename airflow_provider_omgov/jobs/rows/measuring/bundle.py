@@ -50,6 +50,8 @@ class Bundle:
         self._stored = {path: f"c{next(numbers)}" for path in columns}
         self._conversion: Conversion | None = None
         self._writer: pq.ParquetWriter | None = None
+        self.size = 0
+        """The bytes that its rows take in memory."""
 
     def convert_text(self, decimal_marks: Mapping[str, str]) -> None:
         """For a source whose cells are all text: also store their values, read with each column's decimal mark."""
@@ -63,6 +65,7 @@ class Bundle:
             self._writer = pq.ParquetWriter(descriptor_path(self.file), group.schema, **_how_to_write(group.schema))
             self._files.enter_context(self._writer)
         self._writer.write_table(group)
+        self.size += group.nbytes
 
     def finish(self) -> None:
         """Make the view. No more rows can be written."""

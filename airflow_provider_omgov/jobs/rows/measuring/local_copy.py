@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import chain, count, groupby
+from itertools import count, groupby, islice
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -40,9 +40,9 @@ from airflow_provider_omgov.sources.tables import NEW_COLUMN, NEW_FIELD, NOT_REA
 _GROUP_BYTES = 8 << 20
 _GROUP_BYTES_A_COLUMN = 4 << 10  # Parquet keeps a record in memory for each column of each group
 _ARRAY_BYTES = 512  # what an array takes besides its values, which counts where parts are tiny
-_CELLS_A_QUERY = 200_000  # up to here, a query's planning takes longer than its hash tables and sorts
+_CELLS_A_SHARE = 200_000  # their sorted values are all in memory at once
+_TINY_BYTES = 256 << 10  # up to here, a query's planning takes longer than its hash tables and sorts
 _MOST_REPEATED = 1 << 20
-_Item = TypeVar("_Item")
 _SqlTerm = TypeVar("_SqlTerm", bound=SqlTerm)
 
 
@@ -84,6 +84,7 @@ class LocalCopy(MeasuredTable):
         self._first_values: dict[str, list[Any]] = {path: [] for path in self.top_level}
         self._store(self._groups(snapshot.batches(), max(_GROUP_BYTES, _GROUP_BYTES_A_COLUMN * len(self.columns))))
         self._known[ROWS] = self._copied
+        self._is_tiny = all(it.size <= _TINY_BYTES for it in self.bundles)
 
         self.unread = {
             path: snapshot.unreadable[it.name] for path, it in self.top_level.items() if it.name in snapshot.unreadable
@@ -136,24 +137,21 @@ class LocalCopy(MeasuredTable):
         return " ".join([first, *(f"JOIN {view} USING (n)" for view in others)])
 
     def shares(self) -> Iterator[Sequence[str]]:
+        size = max(1, _CELLS_A_SHARE // max(self._copied, 1))
         try:
             for _, paths in groupby(self.fields, lambda path: self.fields[path].view):
-                for share in self._few_at_once(list(paths)):
+                while share := list(islice(paths, size)):
                     self._kept = {}
                     yield share
         finally:
             self._kept = None
 
-    def _few_at_once(self, columns: Sequence[_Item]) -> list[Sequence[_Item]]:
-        size = max(1, _CELLS_A_QUERY // max(self._copied, 1))
-        return [columns[start : start + size] for start in range(0, len(columns), size)]
-
     def _batches(self, terms: Sequence[_SqlTerm]) -> Iterable[Sequence[_SqlTerm]]:
-        """Aggregates share a query for each view. Large hash tables and sorts take turns, to stay within memory."""
-        views: dict[str, dict[str, list[_SqlTerm]]] = {}
+        """Aggregates share a query for each view. Hash tables and sorts take turns unless tiny, to save memory."""
+        batches: dict[str, list[_SqlTerm]] = {}
         for it in terms:
-            views.setdefault(it.view, {}).setdefault("" if isinstance(it, Aggregate) else it.sql, []).append(it)
-        return [list(chain(*few)) for alike in views.values() for few in self._few_at_once(list(alike.values()))]
+            batches.setdefault(it.view if self._is_tiny or isinstance(it, Aggregate) else it.sql, []).append(it)
+        return batches.values()
 
     def _compute(self, measures: Sequence[Measure]) -> None:
         """Sorts come last, so that what they keep takes no memory from a query."""
@@ -171,7 +169,7 @@ class LocalCopy(MeasuredTable):
             else:
                 by_query.append(it)
         for batch in self._batches(by_stand_in):
-            (self._count_by_hashes if self._copied > _CELLS_A_QUERY else self._count_by_ranks)(batch)
+            (self._count_by_ranks if self._is_tiny else self._count_by_hashes)(batch)
         super()._compute([*by_query, *(it for it in by_stand_in if it not in self._known)])
         for values in self._batches(list(by_field)):
             self._sort_for(values, [it for each in values for it in by_field[each]])
@@ -190,7 +188,7 @@ class LocalCopy(MeasuredTable):
             )
 
     def _count_by_ranks(self, measures: Sequence[Distinct]) -> None:
-        """Ranks stand in for values of any type. In a small table, they take half the time of hash tables."""
+        """Ranks stand in for values of any type. They take half the time of hash tables, but far more memory."""
         values = list(dict.fromkeys(it.sql for it in measures))
         ranks = [f"CASE WHEN {it} IS NOT NULL THEN dense_rank() OVER (ORDER BY {it}) END" for it in values]
         columns = dict(zip(values, self._in_order(ranks, measures[0]), strict=True))

@@ -10,9 +10,10 @@ import duckdb
 import pyarrow as pa
 import pytest
 
+from airflow_provider_omgov.common.capacity import Capacity
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.jobs.rows.measuring import database, statistics
 from airflow_provider_omgov.jobs.rows.measuring import local_copy as copying
-from airflow_provider_omgov.jobs.rows.measuring import statistics
 from airflow_provider_omgov.jobs.rows.measuring.metrics import profile_columns
 from airflow_provider_omgov.jobs.rows.measuring.text_parsers import parsers, read_plain
 from airflow_provider_omgov.sources.arrow_types import columns_of, plain
@@ -35,8 +36,8 @@ MOMENTS = [*DAYS, *(f"{day}{gap}{clock}{zone}" for day in DAYS for gap in "T " f
 def test_arrow_reads_a_plain_cell_as_the_sql_does(data_type, decimal, cells):
     quick = {cell: read_plain(pa.array([None, cell]), data_type, decimal) for cell in cells}
     quick = {cell: values[1] for cell, values in quick.items() if values is not None}
-    with duckdb.connect() as database:
-        given = database.from_arrow(pa.table({"cell": list(quick)}))
+    with duckdb.connect() as connection:
+        given = connection.from_arrow(pa.table({"cell": list(quick)}))
         careful = pa.table(given.project(parsers("cell", data_type, decimal)[0][1])).column(0)
     assert [cell for cell, value in zip(quick, careful, strict=True) if value != quick[cell]] == []
     assert 4 <= len(quick) < len(cells)
@@ -125,10 +126,11 @@ def mixed_table(seed, rows):
     )
 
 
-@pytest.mark.parametrize("cells_a_query", [1, 1000, 10**6])
-def test_sorts_in_memory_give_what_queries_give(monkeypatch, cells_a_query):
-    snapshot = typed_snapshot(mixed_table(cells_a_query, 300))
-    monkeypatch.setattr(copying, "_CELLS_A_QUERY", cells_a_query)
+@pytest.mark.parametrize("limit", [1, 1000, 10**6])
+def test_sorts_in_memory_give_what_queries_give(monkeypatch, limit):
+    snapshot = typed_snapshot(mixed_table(limit, 300))
+    monkeypatch.setattr(copying, "_CELLS_A_SHARE", limit)
+    monkeypatch.setattr(copying, "_TINY_BYTES", limit)
     with copying.local_copy(snapshot) as copy:
         quick = [profile_columns(copy), profile_columns(copy.sampled(100))]
     monkeypatch.setattr(statistics, "fits_in_memory", lambda rows: False)
@@ -136,8 +138,16 @@ def test_sorts_in_memory_give_what_queries_give(monkeypatch, cells_a_query):
         assert [profile_columns(copy), profile_columns(copy.sampled(100))] == quick
 
 
+@pytest.mark.parametrize("kinds", [3000, 1000])
+def test_a_few_rows_of_long_texts_fit_in_memory(monkeypatch, kinds):
+    monkeypatch.setattr(database, "capacity", lambda: Capacity(1, 256 << 20))
+    texts = pa.array([str(n % kinds).ljust(1000) for n in range(3000)], pa.large_string())
+    with copying.local_copy(typed_snapshot(pa.table({f"c{n}": texts for n in range(16)}))) as copy:
+        assert {it["distinctCount"] for it in profile_columns(copy).values()} == {kinds}
+
+
 def test_values_that_share_a_hash_are_told_apart(monkeypatch):
-    monkeypatch.setattr(copying, "_CELLS_A_QUERY", 1)
+    monkeypatch.setattr(copying, "_TINY_BYTES", 0)
     words = ["a", "b", "b", None, *("x" * length for length in range(2, 9))]
     with copying.local_copy(typed_snapshot(pa.table({"word": words}))) as copy:
         copy.all("CREATE TEMP MACRO hash(it) AS length(it)::UBIGINT")
