@@ -93,21 +93,18 @@ class Bench:
     def datalake_connector(self, service, prefix):
         return self._stock(service, _datalake(prefix), {"type": "DatabaseMetadata"})
 
-    def stock_profiler(self, service, prefix):
-        processor = {"type": "orm-profiler", "config": {}}
-        return self._stock(service, _datalake(prefix), {"type": "Profiler"}, processor=processor)
-
     def tables(self, service):
-        return self.bot.ok("GET", f"/tables?database={service}.default&fields=tags,columns,owners&limit=1000000")[
-            "data"
-        ]
+        path = f"/tables?database={service}.default&fields=tags,columns,owners&limit=1000000"
+        return self.bot.ok("GET", path)["data"]
 
-    def verdicts(self, service):
+    def passed_tests(self, *services):
+        """The numbers of each passed test's result, by their names."""
         cases = self.bot.ok("GET", "/dataQuality/testCases?fields=testCaseResult&limit=1000000")["data"]
-        ours = (case for case in cases if case["fullyQualifiedName"].startswith(f"{service}."))
-        return [case["testCaseResult"]["testCaseStatus"] for case in ours]
+        results = (it["testCaseResult"] for it in cases if it["fullyQualifiedName"].partition(".")[0] in services)
+        passed = (it["testResultValue"] for it in results if it["testCaseStatus"] == "Success")
+        return [{it["name"]: float(it["value"]) for it in numbers} for numbers in passed]
 
-    def _stock(self, service, connection, work, **more):
+    def _stock(self, service, connection, work):
         source = {
             "type": connection["type"].lower(),
             "serviceName": service,
@@ -115,7 +112,7 @@ class Bench:
             "sourceConfig": {"config": work},
         }
         sink = {"type": "metadata-rest", "config": {}}
-        config = {"source": source, "sink": sink, **more}
+        config = {"source": source, "sink": sink}
         return self.script("stock", json.dumps(config), python=python_of("openmetadata"))
 
 

@@ -1,8 +1,10 @@
-"""One of OpenMetadata's own workflows, as `metadata ingest` or `metadata profile` runs it. Usage: stock.py JSON"""
+"""One of OpenMetadata's own connectors, as `metadata ingest` runs it. Usage: stock.py JSON"""
 
 import json
 import os
 import sys
+
+from metadata.workflow.metadata import MetadataWorkflow
 
 server = {
     "hostPort": f"{os.environ['OPENMETADATA_URL']}/api",
@@ -11,12 +13,7 @@ server = {
     "securityConfig": {"jwtToken": os.environ["OPENMETADATA_TOKEN"]},  # any user can read a command line
 }
 config = json.loads(sys.argv[1]) | {"workflowConfig": {"openMetadataServerConfig": server}}
-if "processor" in config:
-    from metadata.workflow.profiler import ProfilerWorkflow as Workflow
-else:
-    from metadata.workflow.metadata import MetadataWorkflow as Workflow
-
-workflow = Workflow.create(config)
+workflow = MetadataWorkflow.create(config)
 workflow.execute()
 workflow.stop()
 workflow.print_status()

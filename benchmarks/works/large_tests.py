@@ -15,7 +15,7 @@ TESTS = [["*", "columnValuesToBeUnique", "code"], ["*", "columnValuesToBeBetween
 def rows(bench):
     count = bench.sized(3_000_000)
     csv, parquet = (trips.local_file(it, count) for it in ("csv", "parquet"))
-    ours = _ours(bench, bench.script, {"files": csv.parent.as_uri()})
+    ours = _ours(bench, bench.script, count, {"files": csv.parent.as_uri()})
     yield Row(f"Two tests on {count:,} rows of CSV", ours, "Soda Core", _soda(bench.script, count, csv), Faster(1))
 
     namespace = trips.iceberg_table(count)
@@ -24,15 +24,17 @@ def rows(bench):
         ("Iceberg", {"source": [namespace]}, [f"{namespace}.trips", json.dumps(stack_properties())]),
     ):
         script = _without_imports(bench, name)
-        ours = [_ours(bench, script, source) for _ in range(2)][-1]
+        ours = [_ours(bench, script, count, source) for _ in range(2)][-1]
         peer = [_soda(script, count, *table) for _ in range(2)][-1]
         yield Row(f"Two tests on {count:,} rows of {name}, without imports", ours, "Soda Core", peer, Faster(2))
 
 
-def _ours(bench, script, source):
+def _ours(bench, script, count, source):
     bench.ours("IngestTables", service := new_service(), **source)
     measure = script("task", "QualityTests", service, json.dumps({**source, "tests": TESTS}))
-    expect(f"passed tests in {service}", 2, (status == "Success" for status in bench.verdicts(service)))
+    passed = bench.passed_tests(service)
+    expect("passed tests", len(TESTS), [len(passed)])
+    expect("unique values", count, (it.get("uniqueCount", 0) for it in passed))
     return measure
 
 

@@ -31,7 +31,7 @@ def rows(bench):
     measures = both("sample", "SampleData")
     for service in services:
         samples = (it["sampleData"]["rows"] for it in read_back(service, "/tables/{id}/sampleData"))
-        expect(f"sampled rows in {service}", count * SAMPLE_ROWS, map(len, samples))
+        expect(f"sampled ids in {service}", count * SAMPLE_ROWS, (len({row[0] for row in it}) for it in samples))
     yield Row(f"Sampling {count:,} small tables", *measures, Within(1.5))
 
     sampling, ingestion = (bench.ours(it, ours, source=namespaces) for it in ("SampleData", "IngestTables"))
@@ -45,8 +45,8 @@ def rows(bench):
     yield Row(f"Profiling {count:,} small tables", *measures, Within(2))
 
     measures = both("test", "QualityTests", tests=[["*", "columnValuesToBeUnique", "column_1"]])
-    for service in services:
-        expect(f"passed tests in {service}", count, (status == "Success" for status in bench.verdicts(service)))
+    whole = (it["uniqueCount"] == data.TABLE_ROWS for it in bench.passed_tests(*services))
+    expect("tests that found every row unique", count * len(services), whole)
     yield Row(f"A new test on each of {count:,} small tables", *measures, Within(2))
 
 
