@@ -20,6 +20,9 @@ class Everything:
     def resolve(self, dataset):
         return self.table([dataset.name])
 
+    def resolve_all(self, datasets):
+        return {it: self.resolve(it) for it in datasets}
+
     def has_database(self, service, name):
         return False
 
