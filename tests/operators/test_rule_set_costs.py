@@ -69,7 +69,8 @@ def test_a_set_that_reads_no_rows_imports_nothing_for_them(rules):
 import sys
 from airflow_provider_omgov.cli import main
 assert main(["apply", {rules!r}]) == 0
-heavy = {{"pyarrow.csv", "duckdb", "sqlglot", "phonenumbers", "botocore", "metadata"}}
+detection = "airflow_provider_omgov.sources.detection.patterns"  # Airflow 3.1 imports phonenumbers itself
+heavy = {{"pyarrow.csv", "duckdb", "sqlglot", "botocore", "metadata", detection}}
 print(sorted(sys.modules.keys() & heavy))
 """
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -82,7 +82,9 @@ def oom_kills(pod: Json, since: datetime) -> Iterator[Trouble]:
 def restarts(pod: Json, since: datetime) -> Iterator[Trouble]:
     """Find the containers that keep restarting. Old pods gather restarts, so the last must be recent too."""
     for _, status in _containers(pod):
-        last, count = _state(status, "terminated", "lastState"), status.get("restartCount", 0)
+        # A kubelet may have removed the container before one that has just ended, and then gives no last state.
+        last = _state(status, "terminated") or _state(status, "terminated", "lastState")
+        count = status.get("restartCount", 0)
         looping = _state(status, "waiting").get("reason") == "CrashLoopBackOff"
         finished = _state(status, "terminated").get("exitCode") == 0 and not _restarts_always(pod, status["name"])
         lately = bool(last) and _time(last.get("startedAt")) >= since

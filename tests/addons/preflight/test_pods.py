@@ -51,6 +51,7 @@ def test_an_eviction_counts_if_it_was_for_memory(resource, counts):
         ({"restartCount": 1, "state": waiting("CrashLoopBackOff"), "lastState": ended()}, True),
         ({"restartCount": 3, "lastState": ended()}, True),
         ({"restartCount": 3, "state": ended("Completed", 0), "lastState": ended("Completed", 0)}, True),
+        ({"restartCount": 3, "state": ended()}, True),
         ({"restartCount": 2, "lastState": ended()}, False),
         ({"restartCount": 40, "lastState": ended(began=90_000)}, False),
         ({"restartCount": 40}, False),
